@@ -1,0 +1,35 @@
+"""Self-attention: the other third of the block, and this book's point of comparison."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ffnbook import _checks
+
+__all__ = ["SelfAttention"]
+
+
+class SelfAttention(nn.Module):
+    """Multi-head self-attention without biases.
+
+    Args:
+        dim: The length d of a token's vector.
+        heads: How many heads share those d coordinates.
+        causal: Whether a token sees only itself and the tokens before it.
+    """
+
+    def __init__(self, dim: int, heads: int = 1, causal: bool = False) -> None:
+        super().__init__()
+        _checks.whole("dim", dim)
+        _checks.whole("heads", heads)
+        if dim % heads:
+            raise ValueError(f"dim must be a multiple of heads; got dim={dim}, heads={heads}")
+        self.heads, self.causal = heads, causal
+        self.qkv = nn.Linear(dim, 3 * dim, bias=False)  # three d x d matrices, stacked
+        self.out = nn.Linear(dim, dim, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Mix the tokens: [..., tokens, dim] -> [..., tokens, dim]."""
+        by_head = self.qkv(x).unflatten(-1, (3, self.heads, -1)).unbind(-3)
+        q, k, v = (part.transpose(-2, -3) for part in by_head)  # [..., heads, tokens, dim / heads]
+        mixed = F.scaled_dot_product_attention(q, k, v, is_causal=self.causal)
+        return self.out(mixed.transpose(-2, -3).flatten(-2))

@@ -1,0 +1,39 @@
+"""Means and differences, with the uncertainty that a few seeds leave."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+
+def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
+    """The mean, and the two ends of its 95% interval by Student's t (NaN for a single value)."""
+    x = np.asarray(values, dtype=float)
+    mean, n = float(x.mean()), len(x)
+    half = float(stdtrit(n - 1, 0.975) * x.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
+    return mean, mean - half, mean + half
+
+
+def paired(
+    results: pd.DataFrame, baseline: object, *, by: str = "variant", value: str = "val_loss"
+) -> pd.DataFrame:
+    """Each arm's ``difference`` from a baseline, seed by seed, with its 95% interval.
+
+    Subtracting within a seed cancels the luck that the arms share. A NaN in an arm makes its row
+    NaN: a failed run is never dropped from the mean.
+
+    Args:
+        results: A row a run, with a ``seed`` column.
+        baseline: The arm to subtract.
+        by: The column that names the arms.
+        value: The column to compare.
+    """
+    arms = list(results[by].unique())
+    if baseline not in arms:
+        raise ValueError(f"no {by} is {baseline!r}; choose one of: {', '.join(map(str, arms))}")
+    if (pd.crosstab(results["seed"], results[by]) != 1).any(axis=None):
+        raise ValueError(f"pairing needs exactly one run for each {by} and seed")
+    wide = results.pivot(index="seed", columns=by, values=value)
+    rows = {arm: mean_interval(wide[arm] - wide[baseline]) for arm in arms if arm != baseline}
+    columns = ["difference", "low", "high"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis(by)
