@@ -1,0 +1,18 @@
+"""The book's figures. Each function takes data and returns a matplotlib figure."""
+
+from ffnbook.figures import diagrams
+from ffnbook.figures.charts import grids, lines, seeds, shares
+from ffnbook.figures.functions import fits, neurons_and_sums, regions, stacked, surfaces
+
+__all__ = [
+    "diagrams",
+    "fits",
+    "grids",
+    "lines",
+    "neurons_and_sums",
+    "regions",
+    "seeds",
+    "shares",
+    "stacked",
+    "surfaces",
+]

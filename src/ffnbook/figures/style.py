@@ -1,0 +1,63 @@
+"""One look for every figure, applied without touching matplotlib's global settings."""
+
+import base64
+import io
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+FFN = "#D55E00"
+ATTENTION = "#0072B2"
+GREEN, PURPLE, GOLD, SKY = "#008561", "#B4538A", "#A87400", "#3C9BD0"
+INK, GREY, PALE = "#222222", "#707070", "#DDDDDD"
+OTHERS = (GREEN, PURPLE, GOLD, INK, SKY, GREY)
+
+WIDTH = 6.4  # inches; 12-point text at this width is still legible on a phone
+
+_STYLE: Any = {
+    "font.size": 12,
+    "axes.titlesize": 12,
+    "xtick.labelsize": 11,
+    "ytick.labelsize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "text.color": INK,
+    "lines.linewidth": 2,
+    "legend.frameon": False,
+}
+
+
+class BookFigure(Figure):
+    """A figure that shows itself when it is a cell's last expression, with no need of pyplot."""
+
+    def __repr__(self) -> str:
+        return f"<Figure: {' '.join(self.get_suptitle().split())}>"
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
+        png = io.BytesIO()
+        with mpl.rc_context(_STYLE):
+            self.savefig(png, format="png", dpi=160, metadata={"Software": None})
+        data = {"image/png": base64.b64encode(png.getvalue()).decode()}
+        return data, {"image/png": {"width": round(100 * self.get_figwidth())}}
+
+
+@contextmanager
+def canvas(title: str, height: float = 3.8) -> Iterator[Figure]:
+    """An empty figure in the book's style, with its message as its title."""
+    with mpl.rc_context(_STYLE):
+        figure = BookFigure((WIDTH, height), layout="constrained", facecolor="white")
+        figure.suptitle(textwrap.fill(title, 56), x=0.01, ha="left", size=12.5, weight="bold")
+        yield figure
+
+
+def colour_of(label: str, index: int) -> str:
+    """Attention and the feed-forward layer keep their colours; anything else takes its turn."""
+    if label.startswith("attention"):
+        return ATTENTION
+    return FFN if label.startswith("feed-forward") else OTHERS[index % len(OTHERS)]
