@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from ffnbook import _checks
 
-__all__ = ["Budget", "Latent", "Shape", "budget", "crossover"]
+__all__ = ["Budget", "Latent", "Shape", "budget", "crossover", "ffn_parameters"]
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Budget:
 
     @property
     def block_share(self) -> float:
-        """The feed-forward layers' share of the blocks: ffn / (ffn + attention + router)."""
+        """The feed-forward layers' share of the blocks, ffn / (ffn + attention + router)."""
         return self.ffn / (self.ffn + self.attention + self.router)
 
     @property

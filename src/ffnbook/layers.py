@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ffnbook import _checks
 
-__all__ = ["FeedForward", "GatedFeedForward", "count_parameters", "gated_width"]
+__all__ = ["FeedForward", "GatedFeedForward", "gated_width"]
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": nn.ReLU,

@@ -18,7 +18,7 @@ def counted(
         return
     if total is None:
         items = items if isinstance(items, Sized) else list(items)
-        total = len(items)  # type: ignore[arg-type]
+        total = len(items)
     print(f"0 of {total} {what}", end="", flush=True)
     shown = time.monotonic()
     for done, item in enumerate(items, start=1):

@@ -9,10 +9,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from ffnbook.figures.style import FFN, GREY, INK, PALE, canvas, colour_of
 from ffnbook.lab.statistics import mean_interval
+
+HALO = [withStroke(linewidth=3, foreground="white")]
 
 
 def lines(
@@ -26,6 +29,7 @@ def lines(
     dashed: Collection[str] = (),
     percent: bool = False,
     ylim: tuple[float, float] | None = None,
+    at: Mapping[str, float] | None = None,
 ) -> Figure:
     """Curves over one x, each labelled where it ends.
 
@@ -40,6 +44,7 @@ def lines(
         dashed: The labels of references, such as a bound, which are drawn dashed and grey.
         percent: Whether y is a share.
         ylim: The range of y to show.
+        at: For a label that belongs beside its curve and not at the end, the x at which it goes.
     """
     x = np.asarray(x, dtype=float)
     with canvas(title) as figure:
@@ -53,11 +58,16 @@ def lines(
             axes.plot(x, mean, color=colour, **style)  # type: ignore[arg-type]
             if len(runs) > 1:
                 axes.plot(x, runs.T, "o", color=colour, ms=4, alpha=0.45, mew=0)
-            ends.append((mean[np.isfinite(mean)][-1], label, colour))
+            if at and label in at:
+                place = (at[label], np.interp(at[label], x, mean))
+                axes.annotate(label, place, (7, 0), textcoords="offset points", color=colour,
+                              size=11, va="center", path_effects=HALO)  # fmt: skip
+            else:
+                ends.append((mean[np.isfinite(mean)][-1], label, colour))
         axes.set(xlabel=xlabel, ylabel=ylabel)
         _scales(axes, x, log, percent)
         axes.set(ylim=ylim or axes.get_ylim())
-        label_ends(axes, ends)
+        _label_ends(axes, ends)
     return figure
 
 
@@ -70,12 +80,13 @@ def _scales(axes: Axes, x: Any, log: str, percent: bool) -> None:
         axes.set_xticks(x, [f"{v:,.6g}" for v in x])
     if "y" in log:
         axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:,.6g}"))
     if percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(axis="y", color=PALE, lw=0.6)
 
 
-def label_ends(axes: Axes, ends: Sequence[tuple[float, str, str]]) -> None:
+def _label_ends(axes: Axes, ends: Sequence[tuple[float, str, str]]) -> None:
     """Write each (height, label, colour) at the right edge, moved apart where they would touch."""
     to_axes = axes.transData + axes.transAxes.inverted()
     x = axes.get_xlim()[1]
@@ -96,26 +107,31 @@ def seeds(
     *,
     zero: bool = False,
     share: bool = True,
+    intervals: bool = True,
 ) -> Figure:
     """Each seed as a dot, beside the mean and its 95% interval.
 
     Args:
         panels: For each panel's x label, the values of every arm.
         title: The figure's message.
-        zero: Whether to mark zero, as for differences.
+        zero: Whether to mark zero in the last panel, as for differences.
         share: Whether the panels have one scale.
+        intervals: Whether to draw them. They mislead when some runs succeed and others fail.
     """
     arms = list(dict.fromkeys(arm for panel in panels.values() for arm in panel))
-    with canvas(title, 1.7 + 0.42 * len(arms)) as figure:
+    with canvas(title, 1.8 + 0.48 * len(arms)) as figure:
         row = figure.subplots(1, len(panels), sharey=True, sharex=share, squeeze=False)[0]
         for axes, (xlabel, panel) in zip(row, panels.items(), strict=True):
             for arm, values in panel.items():
                 y, colour = arms.index(arm), colour_of(str(arm), 3)
                 mean, low, high = mean_interval(values)
-                axes.plot(values, [y - 0.2] * len(values), "o", color=colour, alpha=0.4, mew=0)
-                axes.plot([low, high], [y + 0.1] * 2, color=colour)
-                axes.plot(mean, y + 0.1, "D", color=colour, ms=6)
-            if zero:
+                many = len(values) > 20
+                heights = y - 0.22 + many * np.linspace(-0.15, 0.15, len(values))
+                axes.plot(values, heights, "o", color=colour, alpha=0.4, mew=0, ms=6 - 3 * many)
+                if intervals:
+                    axes.plot([low, high], [y + 0.15] * 2, color=colour)
+                axes.plot(mean, y + 0.15, "D", color=colour, ms=6)
+            if zero and axes is row[-1]:
                 axes.axvline(0, color=GREY, lw=1, ls="--")
             axes.set_xlabel(textwrap.fill(xlabel, 52 // len(panels)))
             axes.grid(axis="x", color=PALE, lw=0.6)
@@ -165,7 +181,7 @@ def grids(
         rows: The rows' names, if they are not just numbered.
     """
     top = max(np.asarray(matrix).max() for matrix in panels.values())
-    with canvas(title, 3.7) as figure:
+    with canvas(title, 4.0) as figure:
         row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (name, matrix) in zip(row, panels.items(), strict=True):
             colour = colour_of(name, 0) if name.startswith("attention") else FFN

@@ -44,7 +44,7 @@ class Settings:
     context: int = 32
     batch: int = 32
     steps: int = 1000
-    lr: float = 0.01
+    lr: float = 0.005
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -1,0 +1,35 @@
+title: Two Thirds of a Transformer
+author: the authors of Two Thirds of a Transformer
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", _build, src, tests, tools, assignments, docs, README.md]
+
+execute:
+  execute_notebooks: "off" # the stored outputs are shown, and the tests keep them true
+
+parse:
+  myst_enable_extensions: [dollarmath]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+    - sphinx-mathjax-offline
+  local_extensions:
+    tools.gathering: .
+  recursive_update: true
+  config:
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_show_copyright: false
+    html_theme_options:
+      navbar_persistent: [] # without this, the menu does not open on a phone
+      home_page_in_toc: true
+      footer_content_items: []
+    myst_heading_anchors: 3
+    nb_render_markdown_format: myst
+    autodoc_inherit_docstrings: false
+    autodoc_member_order: bysource
+    autodoc_typehints: none # linking the types would need other projects' indexes, and a network
+    viewcode_follow_imported_members: true

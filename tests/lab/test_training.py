@@ -1,0 +1,68 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from ffnbook.lab import Corpus, Settings, Transformer, addresses, held_out_loss, regress, train
+
+TINY = Settings(dim=16, layers=1, heads=2, context=8, batch=16, steps=150, lr=0.02)
+
+
+def test_the_addresses_are_the_books_text():
+    corpus = addresses()
+    assert len(corpus.ids) == 5_889_877
+    assert "Fellow" in corpus.decode(corpus.ids[:100])
+
+
+def test_training_never_sees_the_held_out_tenth():
+    corpus = Corpus.from_text("a" * 900 + "b" * 100)
+    assert corpus.batch(20_000, 8, np.random.default_rng(0)).eq(0).all()
+    assert corpus.held_out(8).eq(1).all()
+
+
+def test_a_short_text_is_refused():
+    with pytest.raises(ValueError, match="too short"):
+        train(TINY, Corpus.from_text("abc"))
+
+
+def test_the_model_cannot_see_ahead():
+    model, ids = Transformer(TINY, 5), torch.tensor([[0, 1, 2, 3], [0, 1, 2, 4]])
+    first, second = model(ids)
+    torch.testing.assert_close(first[:3], second[:3])
+    assert not torch.allclose(first[3], second[3])
+
+
+def test_arms_with_one_seed_start_alike_where_they_can():
+    relu, swiglu = (Transformer(replace(TINY, variant=v), 5) for v in ("relu", "swiglu"))
+    assert torch.equal(relu.unembed.weight, swiglu.unembed.weight)
+    assert not torch.equal(
+        relu.unembed.weight, Transformer(replace(TINY, seed=1), 5).unembed.weight
+    )
+
+
+def test_training_reaches_the_entropy_of_a_known_source():
+    # Every other character is a coin toss, so the best loss is half of ln 2.
+    tosses = np.random.default_rng(0).choice(["ax", "by"], 20_000)
+    corpus = Corpus.from_text("".join(tosses))
+    loss = held_out_loss(train(TINY, corpus, progress=False), corpus)
+    assert loss == pytest.approx(math.log(2) / 2, abs=0.01)
+
+
+def test_training_leaves_the_readers_threads_and_random_numbers_alone():
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    train(replace(TINY, steps=2), Corpus.from_text("abc" * 100), progress=False)
+    assert torch.equal(state, torch.get_rng_state())
+    assert threads == torch.get_num_threads()
+
+
+def test_regress_finds_the_least_squares_error():
+    x = torch.linspace(-1, 1, 1001)[:, None]
+    assert regress(nn.Linear(1, 1), x, x**2) == pytest.approx(4 / 45, rel=0.01)
+
+
+def test_an_unknown_variant_names_the_choices():
+    with pytest.raises(ValueError, match="'swiglue'.*geglu, swiglu"):
+        Settings(variant="swiglue")
