@@ -1,11 +1,24 @@
 """The ``ffnbook`` command."""
 
 import argparse
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ffnbook.book.copying import copy_chapters
+
+_BUDGET_ROWS = {
+    "ffn": "feed-forward",
+    "attention": "attention",
+    "router": "router",
+    "embeddings": "embeddings",
+    "other": "other",
+    "total": "total",
+    "active": "active per token",
+    "block_share": "feed-forward / blocks",
+    "model_share": "feed-forward / total",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,10 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     notebooks.add_argument("folder", metavar="DIR", type=Path, help="files already there are kept")
     notebooks.set_defaults(run=_notebooks)
 
+    budget = commands.add_parser("budget", help="show where a model's parameters are")
+    budget.add_argument("models", metavar="MODEL", nargs="+", help="hub id, folder or config.json")
+    budget.add_argument("--json", action="store_true", help="an object, or a list for several")
+    budget.set_defaults(run=_budget)
+
     args = parser.parse_args(argv)
     try:
         args.run(args)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ModuleNotFoundError) as error:
         print(f"ffnbook: {error}", file=sys.stderr)
         return 1
     return 0
@@ -29,3 +47,28 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _notebooks(args: argparse.Namespace) -> None:
     for path, outcome in copy_chapters(args.folder.expanduser()):
         print(f"{path}: {outcome}")
+
+
+def _budget(args: argparse.Namespace) -> None:
+    from ffnbook.pretrained import model_budget
+
+    budgets = [model_budget(model) for model in args.models]
+    if args.json:
+        records = [
+            {"model": model} | {key: getattr(budget, key) for key in _BUDGET_ROWS}
+            for model, budget in zip(args.models, budgets, strict=True)
+        ]
+        print(json.dumps(records if len(records) > 1 else records[0], indent=2))
+        return
+    experts = any(budget.router for budget in budgets)
+    rows = {key: name for key, name in _BUDGET_ROWS.items() if experts or key != "active"}
+    columns = [["", *rows.values()]]
+    for model, budget in zip(args.models, budgets, strict=True):
+        cells = [format(getattr(budget, key), ".1%" if "share" in key else ",") for key in rows]
+        columns.append([model, *cells])
+    widths = [max(map(len, column)) for column in columns]
+    for name, *cells in zip(*columns, strict=True):
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="   ")
+    print("\nThe blocks are feed-forward, attention and router. Tied weights count once.")
+    if experts:
+        print("Active is the total, embeddings included, less the experts that a token skips.")

@@ -36,7 +36,9 @@ def table(data: Any, formats: str | Mapping[Any, str] = ".3f") -> Markdown:
         data: The table. Its index is shown unless it only numbers the rows.
         formats: A format such as ".1%" for all fractional numbers, or one for each column.
     """
-    frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame.from_dict(data, orient="index")
+    frame = data
+    if not isinstance(data, pd.DataFrame):
+        frame = pd.DataFrame([dict(row) for row in data.values()], index=list(data))
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
         frame = frame.reset_index(names=[name or "" for name in frame.index.names])
     columns = []

@@ -3,6 +3,7 @@
 from ffnbook.figures import diagrams
 from ffnbook.figures.charts import grids, lines, seeds, shares
 from ffnbook.figures.functions import fits, neurons_and_sums, regions, stacked, surfaces
+from ffnbook.figures.text import shaded
 
 __all__ = [
     "diagrams",
@@ -12,6 +13,7 @@ __all__ = [
     "neurons_and_sums",
     "regions",
     "seeds",
+    "shaded",
     "shares",
     "stacked",
     "surfaces",

@@ -169,6 +169,7 @@ def grids(
     scale: str,
     *,
     rows: Sequence[str] | None = None,
+    columns: Sequence[int] | None = None,
 ) -> Figure:
     """Matrices side by side on one scale, where white is zero or less.
 
@@ -179,6 +180,7 @@ def grids(
         ylabel: What the rows are.
         scale: What the shade is.
         rows: The rows' names, if they are not just numbered.
+        columns: The columns' numbers, if they do not count from 0. Every other one is shown.
     """
     top = max(np.asarray(matrix).max() for matrix in panels.values())
     with canvas(title, 4.0) as figure:
@@ -190,6 +192,8 @@ def grids(
             axes.set(title=name, xlabel=xlabel)
             axes.spines[:].set_visible(True)
             axes.locator_params(integer=True)
+            if columns:
+                axes.set_xticks(range(0, len(columns), 2), map(str, columns[::2]))
             figure.colorbar(image, location="bottom", label=scale, shrink=0.9, aspect=14)
         row[0].set_ylabel(ylabel)
         if rows:

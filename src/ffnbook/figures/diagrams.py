@@ -71,7 +71,7 @@ def memory() -> Figure:
         _operator(axes, 11.0, 2.4, "+")
         _arrow(axes, (11.25, 2.4), (12.9, 2.4))
         _say(axes, 12.1, 2.85, "output")
-        for x, text in ((3.5, "keys:\nrows of $W_1$"), (5.9, "match\n$h_i$"),
+        for x, text in ((3.5, "keys:\nrows of $W_1$"), (5.9, "activation\n$h_i$"),
                         (8.5, "values:\ncolumns of $W_2$")):  # fmt: skip
             _say(axes, x, 5.0, text)
     return figure
@@ -94,7 +94,7 @@ def gate() -> Figure:
         _box(axes, 8.8, 1.75, 2.0, 0.9, "$W_\\mathrm{down}$", FFN)
         _arrow(axes, (10.8, 2.2), (12.9, 2.2))
         _say(axes, 11.9, 2.65, "output")
-        _say(axes, 5.7, 4.1, "how much", color=GREY)
+        _say(axes, 5.7, 4.1, "how much passes", color=GREY)
         _say(axes, 5.7, 0.6, "the content", color=GREY)
     return figure
 

@@ -57,14 +57,15 @@ def stacked(x: Any, panels: Mapping[str, Any], title: str) -> Figure:
 
 
 def regions(axis: Any, panels: Mapping[str, Any], title: str) -> Figure:
-    """The plane, shaded by which neurons are on. A panel is their inputs, [y, x, neurons]."""
+    """The plane, with a tint for each set of firing neurons. A panel is their inputs, [y, x, neurons]."""
     with canvas(title, 3.1) as figure:
         row = _planes(figure, list(panels))
         for axes, inputs in zip(row, map(np.asarray, panels.values()), strict=True):
-            tints = np.random.default_rng(0).random(inputs.shape[-1])
-            extent = (axis[0], axis[-1]) * 2
-            shade = (inputs > 0) @ tints % 1
-            axes.imshow(shade, cmap="Oranges", vmin=-0.1, vmax=1.7, extent=extent, origin="lower")
+            _, region = np.unique(np.packbits(inputs > 0, axis=-1).reshape(len(axis) ** 2, -1),
+                                  axis=0, return_inverse=True)  # fmt: skip
+            tints = np.random.default_rng(0).uniform(0.62, 1, (region.max() + 1, 3))
+            picture = tints[region.reshape(inputs.shape[:2])]
+            axes.imshow(picture, extent=(axis[0], axis[-1]) * 2, origin="lower")
             for neuron in np.moveaxis(inputs, -1, 0):
                 axes.contour(axis, axis, neuron, [0], colors=INK, linewidths=0.7)
     return figure

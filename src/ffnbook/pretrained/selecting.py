@@ -1,0 +1,81 @@
+"""Which activations an edit should answer to, and which it should leave alone."""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ffnbook.pretrained.finding import Layer
+from ffnbook.pretrained.knowledge import fill, subject_tokens
+from ffnbook.pretrained.running import activations, encode, passages
+
+_FACTORS: WeakKeyDictionary[nn.Module, Tensor] = WeakKeyDictionary()
+
+
+def subject_activations(
+    model: Any, tokenizer: Any, layer: Layer, pairs: Sequence[tuple[str, str]]
+) -> Tensor:
+    """For each (prompt, subject), the activations on the subject's last token: [pairs, neurons]."""
+    texts = [fill(p, subject)[: p.index("{}") + len(subject)] for p, subject in pairs]
+    return activations(model, [layer], encode(tokenizer, texts))[0][:, -1].float()
+
+
+def whiten(model: Any, tokenizer: Any, layer: Layer, h: Tensor) -> Tensor:
+    """C⁻¹h for each row of ``h``, where C is the mean of h hᵀ over 4,096 tokens of the book's text.
+
+    The first call for a layer measures C, and later calls reuse it.
+    """
+    if layer.down not in _FACTORS:
+        batches = passages(tokenizer, 64, 64, held_out=False).split(16)
+        seen = torch.cat([activations(model, [layer], {"input_ids": ids})[0] for ids in batches])
+        seen = seen.flatten(0, 1).float()
+        moment = seen.T @ seen / len(seen)
+        # So short a text never visits some directions. A little of the identity stands in for them.
+        moment.diagonal().add_(0.03 * moment.diagonal().mean())
+        _FACTORS[layer.down] = torch.linalg.cholesky(moment)
+    return torch.cholesky_solve(h.T, _FACTORS[layer.down].to(h.device)).T
+
+
+@torch.no_grad()
+def lookalikes(model: Any, tokenizer: Any, subject: str, count: int = 24) -> list[str]:
+    """The subject with one word swapped for a word that is near it in the embedding table."""
+    table = model.get_input_embeddings().weight.float()
+    table = F.normalize(table - table.mean(0))
+    words, found = subject.split(), []
+    swappable = [i for i, word in enumerate(words) if word.lower() not in ("the", "a", "an")]
+    for i in swappable:
+        ids = tokenizer(" " + words[i], add_special_tokens=False).input_ids
+        nearest = (table @ table[ids].mean(0)).topk(min(200, len(table))).indices.tolist()
+        near = [tokenizer.decode([ids[0], j])[len(tokenizer.decode(ids[:1])) :] for j in nearest]
+        whole = [w[1:] for w in near if w[:1] == " " and w[1:].isalpha() and len(w) > 3]
+        other = [w for w in whole if w.lower()[:3] != words[i].lower()[:3]]  # no mere respelling
+        found += [
+            " ".join([*words[:i], w, *words[i + 1 :]]) for w in other[: count // len(swappable)]
+        ]
+    return found
+
+
+def detector(
+    model: Any, tokenizer: Any, layer: Layer, prompts: Sequence[str], subject: str, protect: bool
+) -> Tensor:
+    """A vector u for which u · h is about 1 on the subject, and as small as may be on other text."""
+    pairs = [(prompt, subject) for prompt in prompts]
+    if not protect:
+        h = subject_activations(model, tokenizer, layer, pairs).mean(0)
+        u = whiten(model, tokenizer, layer, h[None])[0]
+        return u / (u @ h)
+    pairs += [(prompts[0], other) for other in lookalikes(model, tokenizer, subject)]
+    H = subject_activations(model, tokenizer, layer, pairs)
+    in_prompt = activations(model, [layer], encode(tokenizer, [fill(prompts[0], subject)]))[0][0]
+    last = subject_tokens(tokenizer, prompts[0], subject)[-1]
+    H = torch.cat([H, in_prompt[:last].float(), in_prompt[last + 1 :].float()])  # its other words
+    whitened = whiten(model, tokenizer, layer, H)
+    overlaps = H @ whitened.T
+    wanted = (torch.arange(len(H), device=H.device) < len(prompts)).float()
+    # Each row of H asks for a 1 or a 0. The slack lets it miss, when two rows nearly coincide.
+    slack = torch.where(wanted == 1, 0.03, 0.1) * overlaps.diagonal()
+    u = whitened.T @ torch.linalg.solve(overlaps + slack.diag(), wanted)
+    return u / (H[: len(prompts)] @ u).mean()

@@ -1,0 +1,17 @@
+"""Studies that take too long for a notebook, stored with their settings."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ffnbook import _checks
+
+__all__ = ["recorded"]
+
+FOLDER = Path(__file__).parent
+
+
+def recorded(study: str) -> pd.DataFrame:
+    """A stored study, with a row for each run. An unknown name's error lists them all."""
+    _checks.one_of("study", study, sorted(path.stem for path in FOLDER.glob("*.csv")))
+    return pd.read_csv(FOLDER / f"{study}.csv")
