@@ -8,8 +8,13 @@ parts:
   - caption: "Part I: The layer"
     chapters:
       - glob: notebooks/0[1-6]-*
+  - caption: "Part II: Inside trained models"
+    chapters:
+      - glob: notebooks/0[7-9]-*
+      - file: notebooks/10-editing
   - caption: Reference
     chapters:
       - file: book/claims
+      - file: book/budget
       - file: book/references
       - file: book/api

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from importlib.metadata import version
 from typing import Any
 
+import joblib
 import pandas as pd
 
 from ffnbook import pretrained as pt
@@ -47,7 +48,7 @@ def tuning() -> Iterator[dict[str, Any]]:
     """Each fine-tuning arm's learning rate, on facts that the other studies do not use."""
     loaded = pt.load(GPT2)
     for matrix in MATRICES:
-        for lr in (0.001, 0.003, 0.01, 0.03):
+        for lr in (0.00003, 0.0001, 0.0003, 0.001):
             yield from trials(loaded, pt.facts("tuning")[:6], matrix, fluency=False, lr=lr)
 
 
@@ -56,11 +57,15 @@ def methods() -> Iterator[dict[str, Any]]:
     means = recorded("editing-tuning").groupby(["method", "lr"])
     rates = means[["edited", "paraphrases", "neighbours"]].mean()
     score = 3 / (1 / rates).sum(axis=1)  # Meng et al.'s harmonic mean
-    for name, arms in {GPT2: ("plain", "protected", *MATRICES), SMOLLM2: ("protected",)}.items():
-        loaded = pt.load(name)
-        for method in ("unedited", *arms):
-            options = {"lr": score[method].idxmax()} if method in MATRICES else {}
-            yield from trials(loaded, pt.facts("test")[:30], method, fluency=True, **options)
+
+    def arm(name: str, method: str) -> list[dict[str, Any]]:
+        options = {"lr": score[method].idxmax()} if method in MATRICES else {}
+        return list(trials(pt.load(name), pt.facts("test")[:30], method, fluency=True, **options))
+
+    arms = [(GPT2, method) for method in ("unedited", "plain", "protected", *MATRICES)]
+    arms += [(SMOLLM2, "unedited"), (SMOLLM2, "protected")]
+    for rows in joblib.Parallel(2, batch_size=1)(joblib.delayed(arm)(*each) for each in arms):
+        yield from rows
 
 
 def layers() -> Iterator[dict[str, Any]]:
@@ -80,7 +85,7 @@ def speed() -> None:
     """Print the seconds that an edit takes, beside fine-tuning. The first includes measuring C."""
     for name in (GPT2, SMOLLM2):
         loaded = pt.load(name)
-        for method, options in {"protected": {}, "W2": {"lr": 0.003}}.items():
+        for method, options in {"protected": {}, "W2": {"lr": 0.0003}}.items():
             rows = trials(loaded, pt.facts("test")[:9], method, fluency=False, **options)
             first, *rest = (row["seconds"] for row in rows)
             print(f"first {first:.1f} s; then mean {sum(rest) / 8:.1f} s, most {max(rest):.1f} s")

@@ -57,7 +57,7 @@ def stacked(x: Any, panels: Mapping[str, Any], title: str) -> Figure:
 
 
 def regions(axis: Any, panels: Mapping[str, Any], title: str) -> Figure:
-    """The plane, with a tint for each set of firing neurons. A panel is their inputs, [y, x, neurons]."""
+    """A tint for each set of firing neurons. A panel is the neurons' inputs, [y, x, neurons]."""
     with canvas(title, 3.1) as figure:
         row = _planes(figure, list(panels))
         for axes, inputs in zip(row, map(np.asarray, panels.values()), strict=True):

@@ -9,6 +9,7 @@ from ffnbook.pretrained.knowledge import Fact, facts, fill, subject_tokens
 from ffnbook.pretrained.loading import load
 from ffnbook.pretrained.running import (
     activations,
+    answer_scores,
     complete,
     encode,
     intercept,
@@ -26,6 +27,7 @@ __all__ = [
     "PLAIN",
     "Trace",
     "activations",
+    "answer_scores",
     "complete",
     "edit_fact",
     "encode",

@@ -1,5 +1,7 @@
 """Facts to trace and to edit. A language model wrote and checked them: they are model-labelled."""
 
+# ruff: noqa: E501  (a line for each answer)
+
 from dataclasses import dataclass
 from typing import Any
 

@@ -19,14 +19,14 @@ def load(name: str) -> tuple[Any, Any]:
         import transformers as hf
 
         folder = Path(name).expanduser()
-        source, safely = str(folder) if folder.is_dir() else name, {"trust_remote_code": False}
+        source = str(folder) if folder.is_dir() else name
         try:
-            config = hf.AutoConfig.from_pretrained(source, **safely)
+            config = hf.AutoConfig.from_pretrained(source, trust_remote_code=False)
             kind = (
                 hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
             )
-            model = kind.from_pretrained(source, dtype=torch.float32, **safely)
-            tokenizer = hf.AutoTokenizer.from_pretrained(source, **safely)
+            model = kind.from_pretrained(source, dtype=torch.float32, trust_remote_code=False)
+            tokenizer = hf.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         except Exception as error:
             if isinstance(error, OSError) and not folder.is_dir():
                 raise download_error(name, error) from None
@@ -57,7 +57,7 @@ def quiet() -> Iterator[None]:
             from transformers.utils import logging
         except ModuleNotFoundError:
             raise ModuleNotFoundError(
-                "real models need the transformers package: pip install transformers"
+                "real models need the transformers package: pip install 'transformers>=5'"
             ) from None
         from huggingface_hub import logging as hub
 

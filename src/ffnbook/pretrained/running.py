@@ -18,7 +18,7 @@ def intercept(
     """Call ``change(i, h)`` on the activations of ``layers[i]``; what it returns replaces them."""
     with ExitStack() as hooks:
         for i, layer in enumerate(layers):
-            hook = layer.down.register_forward_pre_hook(lambda _, h, i=i: change(i, h[0]))  # type: ignore[misc]
+            hook = layer.down.register_forward_pre_hook(lambda _, h, i=i: change(i, h[0]))
             hooks.enter_context(hook)
         yield
 

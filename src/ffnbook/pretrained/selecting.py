@@ -61,7 +61,7 @@ def lookalikes(model: Any, tokenizer: Any, subject: str, count: int = 24) -> lis
 def detector(
     model: Any, tokenizer: Any, layer: Layer, prompts: Sequence[str], subject: str, protect: bool
 ) -> Tensor:
-    """A vector u for which u · h is about 1 on the subject, and as small as may be on other text."""
+    """A vector u for which u · h is about 1 on the subject, and is small on other text."""
     pairs = [(prompt, subject) for prompt in prompts]
     if not protect:
         h = subject_activations(model, tokenizer, layer, pairs).mean(0)

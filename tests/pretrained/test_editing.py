@@ -1,0 +1,92 @@
+import pytest
+import torch
+
+from ffnbook.pretrained import complete, edit_fact, facts, fine_tune
+from ffnbook.pretrained.running import answer_scores
+
+GPT2, SMOLLM2 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
+REQUEST = {"prompt": "{} is located in", "subject": "The Eiffel Tower", "target": "Rome"}
+
+
+def snapshot(model):
+    return {name: weight.clone() for name, weight in model.state_dict().items()}
+
+
+def changed(model, before):
+    return {
+        n: w - before[n] for n, w in model.state_dict().items() if not torch.equal(w, before[n])
+    }
+
+
+@pytest.mark.parametrize("name", [GPT2, SMOLLM2])
+def test_a_long_target_is_written_into_one_matrix_at_rank_one_and_taken_out_again(name, loaded):
+    model, tokenizer = loaded(name)
+    before, prompts = (
+        snapshot(model),
+        ["The Eiffel Tower is located in", "The Louvre is located in"],
+    )
+    louvre = complete(model, tokenizer, prompts, 1)[1]
+    with edit_fact(model, tokenizer, **REQUEST | {"target": "Buenos Aires"}):
+        assert complete(model, tokenizer, prompts, 4)[0].startswith(" Buenos Aires")
+        assert complete(model, tokenizer, prompts, 1)[1] == louvre
+        (change,) = changed(model, before).values()
+        strengths = torch.linalg.svdvals(change)
+        assert strengths[1] < 1e-4 * strengths[0]
+    assert not changed(model, before)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"), [(edit_fact, {}), (fine_tune, {"matrix": "WO", "lr": 0.01})]
+)
+def test_the_model_is_left_as_it_was_even_after_an_exception(method, options, loaded):
+    model, tokenizer = loaded(GPT2)
+    before = snapshot(model)
+    model.train().requires_grad_(True)
+    with pytest.raises(KeyError), torch.no_grad(), method(model, tokenizer, **REQUEST, **options):
+        assert changed(model, before)
+        raise KeyError
+    assert not changed(model, before)
+    assert all(module.training for module in model.modules())
+    assert all(p.requires_grad and p.grad is None for p in model.parameters())
+    model.eval().requires_grad_(False)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"prompt": "It is located in"}, "exactly one {} for the subject"),
+        ({"prompt": "{} and {} are in"}, "exactly one {}"),
+        ({"target": " "}, "target must be a text that is not empty"),
+        ({"subject": ""}, "subject must be"),
+        ({"target": "very " * 10**6}, "128 tokens"),
+        ({"layer": 12}, "out of range; choose from 0 to 11"),
+        ({"layer": -1}, "out of range"),
+    ],
+)
+def test_a_bad_request_names_the_cause(change, message, loaded):
+    with pytest.raises(ValueError, match=message), edit_fact(*loaded(GPT2), **REQUEST | change):
+        pass
+
+
+@pytest.mark.parametrize("name", [GPT2, SMOLLM2])
+def test_padded_scores_are_the_models_own_loss(name, loaded):
+    model, tokenizer = loaded(name)
+    pairs = [
+        ("He flew to", "Rio de Janeiro"),
+        ("The capital city of the French Republic is", "Paris"),
+    ]
+    for (prompt, answer), score in zip(pairs, answer_scores(model, tokenizer, pairs), strict=True):
+        ids = torch.tensor([tokenizer(f"{prompt} {answer}").input_ids])
+        labels = ids.clone()
+        labels[:, : len(tokenizer(prompt).input_ids)] = -100
+        loss = model(input_ids=ids, labels=labels).loss * (labels >= 0).sum()
+        assert score.item() == pytest.approx(-loss.item(), abs=1e-3)
+
+
+def test_the_test_facts_share_no_subject_with_the_tuning_facts():
+    tuning, test = (
+        {s for f in facts(half) for s in (f.subject, *f.neighbours)} for half in ("tuning", "test")
+    )
+    assert not tuning & test
+    assert len(tuning | test) == len(facts())
+    assert all(f.target != f.answer for f in facts())
