@@ -53,14 +53,16 @@ def tuning() -> Iterator[dict[str, Any]]:
 
 
 def methods() -> Iterator[dict[str, Any]]:
-    """Every method in GPT-2, and the default in SmolLM2, on the first 30 test facts."""
+    """Every method in GPT-2 and the default in SmolLM2, on 30 test facts; GPT-2's default on all."""
     means = recorded("editing-tuning").groupby(["method", "lr"])
     rates = means[["edited", "paraphrases", "neighbours"]].mean()
     score = 3 / (1 / rates).sum(axis=1)  # Meng et al.'s harmonic mean
 
     def arm(name: str, method: str) -> list[dict[str, Any]]:
         options = {"lr": score[method].idxmax()} if method in MATRICES else {}
-        return list(trials(pt.load(name), pt.facts("test")[:30], method, fluency=True, **options))
+        count = None if name == GPT2 and method in ("unedited", "protected") else 30
+        chosen = pt.facts("test")[:count]
+        return list(trials(pt.load(name), chosen, method, fluency=True, **options))
 
     arms = [(GPT2, method) for method in ("unedited", "plain", "protected", *MATRICES)]
     arms += [(SMOLLM2, "unedited"), (SMOLLM2, "protected")]

@@ -12,7 +12,7 @@ from ffnbook.pretrained.finding import Layer
 from ffnbook.pretrained.knowledge import fill, subject_tokens
 from ffnbook.pretrained.running import activations, encode, passages
 
-_FACTORS: WeakKeyDictionary[nn.Module, Tensor] = WeakKeyDictionary()
+_FACTORS: WeakKeyDictionary[nn.Module, dict[bool, Tensor]] = WeakKeyDictionary()
 
 
 def subject_activations(
@@ -23,20 +23,31 @@ def subject_activations(
     return activations(model, [layer], encode(tokenizer, texts))[0][:, -1].float()
 
 
-def whiten(model: Any, tokenizer: Any, layer: Layer, h: Tensor) -> Tensor:
-    """C⁻¹h for each row of ``h``, where C is the mean of h hᵀ over 4,096 tokens of the book's text.
+def whiten(model: Any, tokenizer: Any, layer: Layer, h: Tensor, *, names: bool = False) -> Tensor:
+    """C⁻¹h for each row of ``h``, where C is the mean of h hᵀ on 4,096 tokens of the book's text.
 
-    The first call for a layer measures C, and later calls reuse it.
+    With ``names``, C covers as many capitalised tokens again, drawn from the vocabulary, so that
+    being a name does not count as special. The first call measures C, and later calls reuse it.
     """
-    if layer.down not in _FACTORS:
+    factors = _FACTORS.setdefault(layer.down, {})
+    if names not in factors:
         batches = passages(tokenizer, 64, 64, held_out=False).split(16)
-        seen = torch.cat([activations(model, [layer], {"input_ids": ids})[0] for ids in batches])
-        seen = seen.flatten(0, 1).float()
+        batches += _made_up_names(tokenizer).split(256) if names else ()
+        parts = [activations(model, [layer], {"input_ids": ids})[0] for ids in batches]
+        seen = torch.cat([part.flatten(0, 1) for part in parts]).float()
         moment = seen.T @ seen / len(seen)
         # So short a text never visits some directions. A little of the identity stands in for them.
         moment.diagonal().add_(0.03 * moment.diagonal().mean())
-        _FACTORS[layer.down] = torch.linalg.cholesky(moment)
-    return torch.cholesky_solve(h.T, _FACTORS[layer.down].to(h.device)).T
+        factors[names] = torch.linalg.cholesky(moment)
+    return torch.cholesky_solve(h.T, factors[names].to(h.device)).T
+
+
+def _made_up_names(tokenizer: Any) -> Tensor:
+    """Runs of four capitalised tokens: [at most 1024, 4]."""
+    words = tokenizer.batch_decode(torch.arange(len(tokenizer))[:, None])
+    ids = torch.tensor([i for i, w in enumerate(words) if w.strip().isalpha() and w.istitle()])
+    order = torch.randperm(len(ids), generator=torch.Generator().manual_seed(0))
+    return ids[order[: min(4096, len(ids) // 4 * 4)]].view(-1, 4).long()
 
 
 @torch.no_grad()
@@ -72,7 +83,7 @@ def detector(
     in_prompt = activations(model, [layer], encode(tokenizer, [fill(prompts[0], subject)]))[0][0]
     last = subject_tokens(tokenizer, prompts[0], subject)[-1]
     H = torch.cat([H, in_prompt[:last].float(), in_prompt[last + 1 :].float()])  # its other words
-    whitened = whiten(model, tokenizer, layer, H)
+    whitened = whiten(model, tokenizer, layer, H, names=True)
     overlaps = H @ whitened.T
     wanted = (torch.arange(len(H), device=H.device) < len(prompts)).float()
     # Each row of H asks for a 1 or a 0. The slack lets it miss, when two rows nearly coincide.
