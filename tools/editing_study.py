@@ -53,7 +53,7 @@ def tuning() -> Iterator[dict[str, Any]]:
 
 
 def methods() -> Iterator[dict[str, Any]]:
-    """Every method in GPT-2 and the default in SmolLM2, on 30 test facts; GPT-2's default on all."""
+    """Every method in GPT-2, and the default in SmolLM2. GPT-2's default gets every test fact."""
     means = recorded("editing-tuning").groupby(["method", "lr"])
     rates = means[["edited", "paraphrases", "neighbours"]].mean()
     score = 3 / (1 / rates).sum(axis=1)  # Meng et al.'s harmonic mean
