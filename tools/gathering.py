@@ -64,7 +64,7 @@ def _sources(app: Sphinx) -> Iterator[str]:
         listed = cells[-1].source.partition("## Sources")[2]
         for work in re.findall(r"^- (.+?\(\d{4}\)\. (?:\[.+?\]\(\S+\)|\*.+?\*))", listed, re.M):
             cited[work].append(f"[{title.partition('.')[0]}]({link})")
-    for work, chapters in sorted(cited.items()):
+    for work, chapters in sorted(cited.items(), key=lambda entry: entry[0].lower()):
         yield f"- {work}. Chapter{'s' * (len(chapters) > 1)} {', '.join(chapters)}."
 
 
